@@ -4,15 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 from volt_plugin.bpe._kernels import WordCounts
 from volt_plugin.bpe.encoder import faults_located
-from volt_plugin.support.textio import Block, StrPath, read_blocks
+from volt_plugin.support.textio import Block
 from volt_plugin.support.threads import PerThread, map_in_order
-
-
-def count_words(
-    path: StrPath, *, threads: int | None = None, progress: Callable[[int], object] | None = None
-) -> WordCounts:
-    """Count a file's words, which `str.isspace` parts. `progress` gets the bytes just read."""
-    return count_blocks(read_blocks(path), threads=threads, progress=progress)
 
 
 def count_blocks(
@@ -21,7 +14,7 @@ def count_blocks(
     threads: int | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> WordCounts:
-    """Count the words of some blocks, in several threads."""
+    """Count the words, which `str.isspace` parts. `progress` gets the bytes just read."""
     parts = PerThread(WordCounts)
 
     def count(block: Block) -> Block:

@@ -13,9 +13,6 @@ _LONGEST_NAME = 40
 _LOCALE = re.compile(
     r"([a-z]{2,3})(?:[-_](\w\w))?(?:[.-](?:utf-?8|iso[\d-]+))?(?:[@-](latin|cyrillic|euro))?"
 )
-_BLEU_TOKENIZERS = dict.fromkeys(("zh", "yue", "lzh", "wuu", "nan", "hak"), "zh") | dict.fromkeys(
-    ("ja", "th", "lo", "km", "my", "shn", "bo", "dz"), "char"
-)
 
 
 class Variety(NamedTuple):
@@ -84,11 +81,6 @@ def find_language(wanted: str, names: Iterable[str]) -> str | None:
             f"{wanted} could be {' or '.join(found)}; give the language as one of them"
         )
     return found[0] if found else None
-
-
-def bleu_tokenizer(language: str) -> str:
-    """sacreBLEU's tokeniser for a target language, among those that need no other package."""
-    return _BLEU_TOKENIZERS.get(language_code(language) or "", "13a")
 
 
 def target_tag(language: str) -> str:

@@ -89,11 +89,6 @@ def without_placeholders(line: str, replacement: str = " ") -> str:
     return compile_pattern(_BUILT_IN).sub(lambda _: replacement, line)
 
 
-def is_format_string(text: str) -> bool:
-    """Whether the text is nothing but format strings, such as `{0}` or `%1$s`."""
-    return bool(text.strip()) and not compile_pattern(_KINDS["format"]).sub("", text).strip()
-
-
 @cache
 def compile_pattern(pattern: str) -> re.Pattern[str]:
     """Compile a pattern of placeholders once, or raise an `InputError` that says what is wrong."""

@@ -20,11 +20,11 @@ from fairseq_curriculum.experiment.stages.text import TextStage
 from fairseq_curriculum.experiment.training import checkpoint_files, recorder
 from fairseq_curriculum.settings.keys import Flags
 from fairseq_curriculum.translation.masking import TOKEN
+from fairseq_curriculum.translation.metrics import tokenizer_for
 from volt_plugin.databin.reader import DataBin, main_sides
 from volt_plugin.support.atomic import write_text
 from volt_plugin.support.errors import InputError
 from volt_plugin.support.textio import read_lines
-from volt_plugin.text.language_codes import bleu_tokenizer
 from volt_plugin.text.parts import split_kind
 from volt_plugin.text.subword_marks import PIECES
 
@@ -163,7 +163,7 @@ def moses_warnings(text: TextStage) -> list[str]:
         changed = [(a, b) for a, b in zip(perfect, references, strict=True) if a != b]
         if not changed:
             continue
-        metric = BLEU(tokenize=bleu_tokenizer(target), force=True, effective_order=True)
+        metric = BLEU(tokenize=tokenizer_for(references), force=True, effective_order=True)
         bleu = metric.corpus_score(perfect, [references]).score
         if bleu < _GOOD_BLEU or len(changed) > _FEW_LINES * len(lines):
             wrong, right = min(changed, key=lambda pair: len(pair[1]))

@@ -23,7 +23,7 @@ from fairseq_curriculum.translation.model_folder import (
     read_description,
 )
 from volt_plugin import InputError
-from volt_plugin.text.placeholders import find_placeholders, is_format_string
+from volt_plugin.text.placeholders import find_placeholders
 from volt_plugin.text.tokenizer import Tokenizer
 
 SAMPLES = ROOT / "tests/samples"
@@ -114,11 +114,6 @@ def test_each_kind_is_found_whole(text):
 )
 def test_ordinary_text_is_no_placeholder(line):
     assert find_placeholders(line) == []
-
-
-def test_a_format_string_is_told_from_markup():
-    assert all(map(is_format_string, ["{0}", "%1$s", " %s%d "]))
-    assert not any(map(is_format_string, ["<b>", "", "{\\b ", "a {0}"]))
 
 
 def test_both_sides_of_a_pair_get_the_same_token_for_the_same_thing():

@@ -11,11 +11,15 @@ from oracles import seeded, synthetic_lines
 
 from volt_plugin.support import textio
 from volt_plugin.support.errors import InputError
-from volt_plugin.support.textio import Block, read_lines
-from volt_plugin.text.counting import WordCounts, combine, count_blocks, count_words
+from volt_plugin.support.textio import Block, read_blocks, read_lines
+from volt_plugin.text.counting import WordCounts, combine, count_blocks
 
 TEXT = "".join(line + "\n" for line in synthetic_lines(2000, 1))
 COMPRESSORS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress}
+
+
+def count_words(path, threads=None):
+    return count_blocks(read_blocks(path), threads=threads)
 
 
 @pytest.fixture

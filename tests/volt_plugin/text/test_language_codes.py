@@ -6,7 +6,7 @@ from made_up_text import sentences, write_lines
 
 from volt_plugin import search
 from volt_plugin.support.textio import read_lines
-from volt_plugin.text.language_codes import bleu_tokenizer, find_language, same_language
+from volt_plugin.text.language_codes import find_language, same_language
 from volt_plugin.text.lengths import length_in_words
 from volt_plugin.text.tokenizer import Tokenizer
 
@@ -35,11 +35,6 @@ def test_moses_has_its_rules_under_every_name(name):
 )
 def test_the_nearest_name_is_found(wanted, names, found):
     assert find_language(wanted, names) == found
-
-
-def test_the_tokeniser_for_bleu_follows_the_language():
-    names = ["zho_Hans", "Chinese", "jpn", "th", "de", "tgt"]
-    assert list(map(bleu_tokenizer, names)) == ["zh", "zh", "char", "char", "13a", "13a"]
 
 
 def test_a_search_pools_the_names_of_one_language(tmp_path):
