@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from fairseq_curriculum.arrays import Floats, Integers
-from fairseq_curriculum.scoring.lexical.words import Marks, Sentences, WordPairs
+from fairseq_curriculum.scoring.lexical.words import Lexicon, Marks, Sentences, WordPairs
 
 _EACH = 1500
 _MOST_CANDIDATES = 20_000
@@ -37,8 +37,8 @@ def make_negatives(words: WordPairs) -> Negatives:
         _look_alikes(words, 1, halves[1], rng),
     ]
     made = WordPairs(
-        words.source.take(np.concatenate(sources)),
-        words.target.take(np.concatenate(targets)),
+        _without_markup(words.source.take(np.concatenate(sources)), words.lexicon),
+        _without_markup(words.target.take(np.concatenate(targets)), words.lexicon),
         words.lexicon,
     )
     return Negatives(made, np.concatenate([unrelated, alike]), np.repeat([False, True], len(alike)))
@@ -60,6 +60,12 @@ def best_cut(scores: Floats, unrelated: Floats, look_alikes: Floats) -> float:
     wrong = shares[0] * above(unrelated, cuts) + shares[1] * above(look_alikes, cuts)
     good = above(scores, cuts) - wrong
     return float(cuts[np.argmax(wrong - good)])
+
+
+def _without_markup(side: Sentences, lexicon: Lexicon) -> Sentences:
+    """A real wrong pair often has the same markup on both sides, so that must not betray ours."""
+    is_markup = lexicon.is_markup[side.words]
+    return side.without(is_markup & np.repeat(side.sum(~is_markup) > 0, side.lengths))
 
 
 def _unrelated(side: Sentences, lines: Integers) -> Integers:

@@ -92,8 +92,8 @@ def test_pairs_beyond_the_sample_are_judged_as_well_as_those_in_it(monkeypatch):
     assert np.mean((scores > 0) != is_bad) < 0.03
 
 
-@pytest.mark.parametrize("share", [0.1, 0.6])
-def test_look_alikes_are_left_out_of_real_text(share):
+@pytest.mark.parametrize(("share", "marked_up"), [(0.1, 0), (0.6, 0), (0.4, 0.3)])
+def test_look_alikes_are_left_out_of_real_text(share, marked_up):
     sides = [read_lines(real_corpus("multi30k") / f"train.{name}.gz") for name in ("de", "en")]
     pairs = list(zip(*sides, strict=True))[-3000:]
     is_bad = np.random.default_rng(0).random(len(pairs)) < share
@@ -103,6 +103,8 @@ def test_look_alikes_are_left_out_of_real_text(share):
         others = (other for other in range(line % 10, len(pairs), 10) if other != line)
         alike = max(others, key=lambda n: len(words[n] & words[line]) / len(words[n] | words[line]))
         pairs[line] = pairs[line][0], targets[alike]
+    for line in np.flatnonzero(np.random.default_rng(1).random(len(pairs)) < marked_up):
+        pairs[line] = [f"<b>{{0}}</b> {side} ➊" for side in pairs[line]]
     is_out = scores_of(pairs) > 0
     assert np.mean(is_out[is_bad]) > 0.75
     assert np.mean(is_out[~is_bad]) < 0.08
