@@ -8,11 +8,14 @@ vocab.merges: 5000
 train:
   encoder_layers: 4
   decoder_layers: 4
-  dropout: 0.3
+  dropout: 0.25
   weight_decay: 0.1
   max_tokens: 2048
-  max_update: 12000
-  save_interval_updates: 250
+  max_update: 10000
+  # Validating by BLEU, and after each epoch as well, would cost a tenth of the time.
+  eval_bleu: false
+  save_interval: 1000
+  validate_interval: 1000
 
 average: 5
 generate: {beam: 5, split_sentences: false}

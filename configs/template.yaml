@@ -41,7 +41,7 @@ train:                        # Any fairseq-train flag.
   # set these instead: {lr_scheduler: inverse_sqrt, lr: 0.001, warmup_updates: 1000, patience: 10}
 
 curriculum:                   # Any --curriculum-* flag. Leave the section out for none.
-  difficulty: noise           # Leaves out pairs that are no translations, and few others.
+  difficulty: noise           # Leaves out pairs that are no translations, and doubtful ones.
   # difficulty: noise,domain  # And ends on the pairs that are like `valid`.
 
 average: 5                    # Test the mean of the last five checkpoints. 0 tests the best one.

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 
 from fairseq_curriculum.arrays import Floats, Integers
-from fairseq_curriculum.batching.ranking import Ranking, rank
+from fairseq_curriculum.batching.ranking import Cut, Ranking, rank
 from fairseq_curriculum.batching.schedule import RunLength, Schedule
 from fairseq_curriculum.flags import CurriculumFlags
 from fairseq_curriculum.mix import Mix, read_weights
@@ -51,6 +51,8 @@ def default_schedule(flags: CurriculumFlags) -> Defaults:
         defaults = PAPER
     elif leader.is_veto and len(filters) < len(flags.entries):
         defaults = replace(PAPER, c1="auto", steps=0.25)
+    elif leader.defaults.c1 == "core" and (flags.curriculum_c0 or flags.c1):
+        return Defaults()  # Where a flag gives one end, the other is not narrowed unasked.
     else:
         return leader.defaults
     if flags.curriculum_competence == "validation":
@@ -60,7 +62,7 @@ def default_schedule(flags: CurriculumFlags) -> Defaults:
 
 
 def filled_flags(flags: CurriculumFlags, defaults: Defaults) -> dict[str, object]:
-    """Every flag's value, as a checkpoint records it. c0 and c1 are shares or "auto"."""
+    """Every flag's value, as a checkpoint records it. c0 and c1 are shares or names."""
     return {
         **asdict(flags),
         "curriculum_difficulty": flags.difficulty or None,
@@ -83,11 +85,13 @@ def check_flags(flags: CurriculumFlags) -> None:
 def rank_pairs(
     flags: CurriculumFlags, defaults: Defaults, mix: Mix, scores: Floats, corpus_of_pair: Integers
 ) -> tuple[Ranking, dict[str, float]]:
-    """The ranking, and the shares that "auto" stands for as `c1` and as `c0`."""
+    """The ranking, and the shares that the names given as `c1` and as `c0` stand for."""
     values, (keep, admit) = filled_flags(flags, defaults), combining.cuts(flags.entries)
+    first, last = values["curriculum_c0"], values["curriculum_c1"]
+    cuts = {"c1": Cut(keep, core_only=last == "core")} if isinstance(last, str) else {}
     # Where one cut serves both, c0 follows c1, also one that a flag gives.
-    named = {"c1": keep, "c0": admit} if keep < admit else {"c1": keep}
-    cuts = {name: cut for name, cut in named.items() if values[f"curriculum_{name}"] == "auto"}
+    if first == "auto" and (keep < admit or last == "core"):
+        cuts["c0"] = Cut(admit)
     groups = np.where(mix.trusted, -1, mix.groups).astype(np.min_scalar_type(-len(mix.groups)))
     by_pair = groups[corpus_of_pair] if flags.has_curriculum and groups.any() else None
     ranking, shares = rank(scores, by_pair, list(cuts.values()))
@@ -109,8 +113,11 @@ def resolve_schedule(
     pool of a competence. A run that goes on passes the steps that it `began_with`.
     """
     first, last = flags.curriculum_c0 or defaults.c0, flags.c1 or defaults.c1
-    c1 = shares["c1"] if last == "auto" else last
+    c1 = shares["c1"] if isinstance(last, str) else last
     c0 = max(c1, shares.get("c0", 0)) if first == "auto" else first
+
+    if last == "core" and not (run.updates or flags.curriculum_steps or flags.follows):
+        c1 = c0  # A run with no end may be a long one.
 
     if flags.curriculum_steps:
         steps = weight_steps = flags.curriculum_steps

@@ -7,4 +7,5 @@ study:
   variants:
     unfiltered: null
     noise: null
+    best-55: {curriculum: {difficulty: noise, c0: 0.55, c1: 0.55}}
     best-70: {curriculum: {difficulty: noise, c0: 0.70, c1: 0.70}}

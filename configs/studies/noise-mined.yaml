@@ -2,4 +2,3 @@
 extends: parts/noise-study
 data: {source: ha, dir: nllb-ha-en}
 train.max_update: 1000
-study.seeds: [1]

@@ -1,4 +1,3 @@
 # German-English subtitles with their real noise, tested on clean sentences
 extends: parts/noise-study
 data: {source: de, dir: opensubtitles-de-en}
-study.seeds: [1]

@@ -1,10 +1,13 @@
 """From scores to the pool: the pairs whose empirical CDF is at most the competence."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from fairseq_curriculum.arrays import Floats, Integers, compact
+
+_LEAST_CORE = 0.75  # Of the pairs up to the cut, so that a very noisy corpus keeps most of them.
 
 
 class Ranking:
@@ -56,10 +59,17 @@ class GroupRanking(Ranking):
         return int(self._entries.searchsorted(competence, side="right"))
 
 
+class Cut(NamedTuple):
+    """The pairs up to a score, or only their core: where they are 80% of all, their best 80%."""
+
+    score: float
+    core_only: bool = False
+
+
 def rank(
-    scores: Floats, groups: Integers | None, cuts: Sequence[float] = ()
+    scores: Floats, groups: Integers | None, cuts: Sequence[Cut] = ()
 ) -> tuple[Ranking, list[float]]:
-    """The ranking and, for each rising cut, the competence that admits the scores up to it.
+    """The ranking and, for each rising cut, the competence that admits its pairs.
 
     A group in which no pair reaches a cut keeps them all.
     """
@@ -68,8 +78,12 @@ def rank(
     marks: list[tuple[Floats, float]] = []
     kept = np.zeros_like(sizes)
     for cut in cuts:
-        counts = np.array([np.count_nonzero(part <= cut) for part in parts], np.int64)
-        kept = np.maximum(kept, np.where(counts, counts, sizes))
+        counts = np.array([np.count_nonzero(part <= cut.score) for part in parts], np.int64)
+        counts = np.where(counts, counts, sizes)
+        if cut.core_only:
+            core = np.maximum(counts / np.maximum(sizes, 1), _LEAST_CORE)
+            counts = np.ceil(counts * core).astype(np.int64)
+        kept = np.maximum(kept, counts)
         marks.append((kept / np.maximum(sizes, 1), kept.sum() / sizes.sum() if parts else 1))
     ranking = Ranking(scores) if groups is None else GroupRanking(scores, groups, marks)
     return ranking, [float(overall) for _, overall in marks]

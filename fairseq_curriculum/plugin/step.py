@@ -85,7 +85,7 @@ class _SmoothedCrossEntropy(torch.autograd.Function):
     def backward(ctx: Any, *outer: Tensor) -> Any:
         log_probabilities, target, is_pad = ctx.saved_tensors
         scale = torch.where(is_pad, 0, outer[0])
-        gradient = log_probabilities.exp()
+        gradient = log_probabilities.exp_()  # In place, which spares memory of the logits' size.
         torch.addcmul(-ctx.spread * scale, gradient, scale, out=gradient)
         return gradient.scatter_add_(-1, target, -ctx.peak * scale), None, None, None
 

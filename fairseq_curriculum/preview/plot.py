@@ -59,7 +59,7 @@ def _draw_scores(scores: Floats, cut: int | None, axes: "Axes") -> None:
     if cut:
         axes.stairs(counts, edges, baseline=kept, fill=True, label="left out")
         place, share = min(float(scores[cut:].min()), float(edges[-1])), cut / len(scores)
-        axes.axvline(place, color="black", linestyle="--", label=f"the cut: {share:.1%} kept")
+        axes.axvline(place, color="black", linestyle="--", label=f"the last pool: {share:.1%}")
         axes.legend(loc="upper left", fontsize="small", framealpha=1)
     if (tail := int((scores > edges[-1]).sum())) > 0:
         axes.annotate(

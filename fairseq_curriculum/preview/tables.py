@@ -50,7 +50,7 @@ def histogram_table(scores: Floats, cut: int | None) -> Iterator[str]:
         yield f"{row}  {bar}".rstrip()
     if cut:
         yield (
-            f"The cut: the last pool keeps {cut:,} pairs (#, {cut / len(scores):.1%}) and leaves "
+            f"The last pool keeps {cut:,} pairs (#, {cut / len(scores):.1%}) and leaves "
             f"out {len(scores) - cut:,} (-), from a difficulty of {scores[cut:].min():.3g}."
         )
 

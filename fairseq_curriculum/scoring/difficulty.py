@@ -37,12 +37,13 @@ class Defaults:
     """The schedule where no flag says otherwise. `steps` is T as a share of the run.
 
     A c1 of "auto" is the share worth keeping, and a c0 of "auto" the share that no veto rejects.
-    With that c0 and no T from here or from a flag, the pool is fixed at c1. In place of `steps`,
+    With that c0 and no T from here or from a flag, the pool is fixed at c1. A c1 of "core" is the
+    better part of the pairs worth keeping, as `ranking.Cut` defines it. In place of `steps`,
     `last_passes` asks for the T after which the run makes that many passes over the last pool.
     """
 
     c0: float | Literal["auto"] = "auto"
-    c1: float | Literal["auto"] = "auto"
+    c1: float | Literal["auto", "core"] = "auto"
     steps: float | None = 0.25
     last_passes: float | None = None
     competence: str = "sqrt"

@@ -14,14 +14,15 @@ from volt_plugin.support.errors import InputError
 logger = logging.getLogger(__name__)
 
 _REASONS = (0, "misaligned"), (100, "language"), (101, "copy"), (102, "empty")
-_SCHEDULE = Defaults()
+# The more noise the cut finds, the more hides just below it. But a long run overfits a small pool.
+_SCHEDULE = Defaults(c1="core", steps=None, last_passes=4, competence="linear")
 _CLEAR = 1.25
 
 
 @difficulty(
     "noise",
     reads="encoder",
-    filter=Filter(version=2, defaults=_SCHEDULE, is_veto=True, reasons=_REASONS),
+    filter=Filter(version=3, defaults=_SCHEDULE, is_veto=True, reasons=_REASONS),
 )
 def noise(corpus: Corpus, encoder: str | None = None) -> Floats:
     """How surely each pair is misaligned, so that it is worth keeping up to 0.

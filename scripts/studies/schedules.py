@@ -15,7 +15,7 @@ CLEAN, DOMAIN, BOTH = 0.75, 0.25, 0.2  # The shares that the scores keep in the 
 LONG, SHORT = 10_000, 2_000
 # Each panel's title, difficulty, T if it must be given, run's length and shares.
 PANELS = [
-    ("noise", "noise", None, LONG, {"c1": CLEAN}),
+    ("noise", "noise", None, LONG, {"c1": CLEAN**2, "c0": CLEAN}),
     ("domain", "domain", None, LONG, {"c1": DOMAIN, "c0": 1}),
     ("domain, in a short run", "domain", None, SHORT, {"c1": DOMAIN, "c0": 1}),
     ("noise,domain", "noise,domain", None, LONG, {"c1": BOTH, "c0": CLEAN}),

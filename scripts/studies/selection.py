@@ -49,4 +49,6 @@ def _spoilt_multi30k(data: Path, corpus: Path, spoil: Callable[[list[str]], list
 PREPARATIONS: dict[str, Callable[[Path, Path, int], Path]] = {
     "noise-shuffled": shuffled_multi30k,
     "noise-look-alikes": multi30k_with_look_alikes,
+    "noise-look-alikes-shares": multi30k_with_look_alikes,
+    "noise-look-alikes-long": multi30k_with_look_alikes,
 }

@@ -27,7 +27,7 @@ def test_the_guide_finds_the_domain_and_trains_on_it(tmp_path):
     write_lines(tmp_path / "sample.de", list(own))
 
     done = follow("domain", tmp_path, shrink={"extends: template\n": f"extends: template\n{TINY}"})
-    assert done.stdout.count("The cut: the last pool keeps") == 2
+    assert done.stdout.count("The last pool keeps") == 2
     rows = (tmp_path / "runs/medical/left-out.tsv").read_text("utf-8").splitlines()
     column = rows[0].split("\t").index("line")
     left_out = {int(row.split("\t")[column]) - 1 for row in rows[1:]}

@@ -69,6 +69,47 @@ def test_a_veto_alone_is_a_fixed_filter_in_passes(data, caplog):
     assert "is fixed, so T and the competence have no effect" in caplog.text
 
 
+def longer_than(monkeypatch, words):
+    """Makes `veto` reject the sources of over so many words, on the schedule of `noise`."""
+    own = Filter(is_veto=True, defaults=DIFFICULTIES["noise"].defaults)
+    entry = Difficulty(lambda corpus: corpus.source.lengths - words, filter=own)
+    monkeypatch.setitem(DIFFICULTIES, "veto", entry)
+    return words >= LENGTHS
+
+
+@pytest.mark.parametrize("words", [8, 17, 99])
+def test_a_short_run_trains_on_the_core_and_a_long_one_narrows_to_it(data, monkeypatch, words):
+    kept = longer_than(monkeypatch, words).mean()
+    core = pytest.approx(kept - min(1 - kept, 0.25) * kept, abs=1 / 200)
+    assert schedule(Dry(data, difficulty="veto", max_update=5))[1:3] == (core, core)
+    run = Dry(data, difficulty="veto", max_update=300)
+    form, c0, c1, steps = schedule(run)
+    assert (form, c0, c1) == ("linear", kept, core)
+    assert LENGTHS[np.concatenate(run.draw(steps))].max() <= words
+    passes = len(np.concatenate(run.draw(300 - steps))) / len(oracle.pool(LENGTHS.tolist(), c1))
+    assert passes == pytest.approx(4, abs=0.5)
+
+
+def test_a_given_share_or_a_run_with_no_end_does_without_the_core(data, monkeypatch):
+    kept = longer_than(monkeypatch, 17).mean()
+    for flags, shares in [
+        ({"max_update": 0}, (kept, kept)),
+        ({"max_update": 300, "c1": "auto"}, (kept, kept)),
+        ({"max_update": 300, "c1": "0.5"}, (0.5, 0.5)),
+        ({"max_update": 5, "c0": 1}, (1, kept)),
+    ]:
+        assert schedule(Dry(data, difficulty="veto", **flags))[1:3] == shares
+
+
+def test_a_clean_group_keeps_its_pairs_beside_a_noisy_one(tmp_path, monkeypatch):
+    is_kept = longer_than(monkeypatch, 17)
+    clean = [pair for pair, keep in zip(PAIRS, is_kept, strict=True) if keep]
+    data = write_data_bin(tmp_path, train=PAIRS, train1=clean)
+    left_out = Dry(data, difficulty="veto", groups="0,1", max_update=5).task.left_out_lines()
+    assert np.count_nonzero(~is_kept) < len(left_out)
+    assert left_out.max() < len(PAIRS)
+
+
 @pytest.fixture
 def domains_schedule(monkeypatch):
     passes = Defaults(steps=None, last_passes=10, competence="geometric")

@@ -1,0 +1,2 @@
+# noise-look-alikes in a run of many passes
+extends: [noise-look-alikes, parts/long-run]
