@@ -39,7 +39,7 @@ def _at_the_cut(cut: int, scores: Floats) -> Iterator[tuple[str, list[tuple[str,
     through_the_rest = np.linspace(cut, len(scores) - 1, _AT_THE_CUT + 1).astype(int)[1:].tolist()
     outside = range(cut, min(cut + _AT_THE_CUT, len(scores)))
     for heading, ranks in [
-        ("Just inside the cut", range(max(cut - _AT_THE_CUT, 0), cut)),
+        ("Just inside the last pool", range(max(cut - _AT_THE_CUT, 0), cut)),
         ("Just outside it", outside),
         ("Further out", sorted(set(through_the_rest).difference(outside))),
     ]:

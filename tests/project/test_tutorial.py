@@ -17,7 +17,7 @@ def test_the_tutorial_goes_from_a_noisy_corpus_to_an_exported_model(tmp_path):
 
     assert "Just outside it" in done.stdout
     rows = lines_of(tmp_path / "runs/noisy/left-out.tsv")[1:]
-    left_out = {int(row.split("\t")[1]) for row in rows}
+    left_out = {int(row.split("\t")[1]) for row in rows if not row.endswith("\trank")}
     spoilt = {line for line in range(1, 2001) if line % 10 in (0, 7, 8, 9)}
     assert len(left_out ^ spoilt) < 0.1 * 2000
     assert results(tmp_path / "runs/noisy")["has_curriculum"]
