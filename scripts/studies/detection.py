@@ -47,6 +47,12 @@ STUDIES = {
     "shuffled": "Multi30k, 40% shuffled",
     "clean": "Multi30k as it is",
 }
+CORE_STUDIES = {
+    "shuffled": "Short: Multi30k, 40% shuffled",
+    "crawl-long": "Long: web crawl",
+    "look-alikes-long": "Long: Multi30k, 40% look-alikes",
+}
+SPLITS, POOLS = {"valid": "Validation", "test": "Test"}, {"cut": "cut", "noise": "default"}
 ENCODER, ENCODED_OF_A_LABEL = "sentence-transformers/LaBSE", 40
 
 
@@ -232,20 +238,33 @@ def domain_table() -> str:
 def training_table() -> str:
     rows = []
     for study, title in STUDIES.items():
-        if not (RESULTS / f"noise-{study}.json").exists():
-            continue
         found = {row.name: row for row in rows_of(f"noise-{study}")}
-        swept = f"noise-{study}-shares"
-        shares = rows_of(swept) if (RESULTS / f"{swept}.json").exists() else []
-        others = ", ".join(f"{figure(row)} ({row.name.removeprefix('best-')}%)" for row in shares)
-        figures = [figure(found[name]) for name in ("unfiltered", "noise")]
-        rows.append([title, len(found["noise"].runs), *figures, others or "-"])
-    return markdown(["Corpus", "Seeds", "All pairs", "`noise`", "Other shares"], rows)
+        plain, ours = found["unfiltered"], found["noise"]
+        row = [title, figure(plain), figure(ours), f"{ours.mean('competence'):.0%}", "-", "-"]
+        if (RESULTS / f"noise-{study}-shares.json").exists():
+            shares = rows_of(f"noise-{study}-shares")
+            row[-2] = ", ".join(f"{figure(one)} ({one.mean('competence'):.0%})" for one in shares)
+            base, best = plain.mean("test.bleu"), max(one.mean("test.bleu") for one in shares)
+            row[-1] = f"{(ours.mean('test.bleu') - base) / (best - base):.0%}"
+        rows.append(row)
+    header = ["Corpus", "All pairs", "`noise`", "Its share", "Other shares", "Of the best gain"]
+    return markdown(header, rows)
+
+
+def core_table() -> str:
+    rows = []
+    for study, title in CORE_STUDIES.items():
+        found = {row.name: row for row in rows_of(f"noise-{study}")}
+        figures = [figure(found[name], f"{split}.bleu") for split in SPLITS for name in POOLS]
+        rows.append([title, len(found["noise"].runs), *figures])
+    header = [f"{split}, {pool}" for split in SPLITS.values() for pool in POOLS.values()]
+    return markdown(["Run", "Seeds", *header], rows)
 
 
 PARTS = {part.__name__: part for part in (labelled_noise, synthetic_noise, domains, encoder)}
 TABLES = {
     "noise-training": training_table,
+    "noise-core": core_table,
     "noise-found": noise_table,
     "noise-look-alikes": look_alike_table,
     "noise-labelled": labelled_table,

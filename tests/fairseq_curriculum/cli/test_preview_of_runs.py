@@ -45,11 +45,13 @@ def trained(config, previewed):
     return config.parent / "out"
 
 
-def test_a_configs_preview_shows_the_cut_that_its_run_then_makes(pairs, previewed, trained):
+def test_a_configs_preview_shows_the_pool_that_its_run_then_has(pairs, previewed, trained):
     kept, left_out = re.search(r"keeps ([\d,]+) pairs .* leaves out (\d+)", previewed).groups()
     assert int(kept.replace(",", "")) == results(trained)["pool_size"]
-    assert int(left_out) == pytest.approx(len(MISALIGNED), abs=75)
-    listed = {int(row.split("\t")[1]) for row in lines_of(trained / "left-out.tsv")[1:]}
+    rows = [row.split("\t") for row in lines_of(trained / "left-out.tsv")[1:]]
+    assert len(rows) == int(left_out)
+    assert sum(row[-1] != "rank" for row in rows) == pytest.approx(len(MISALIGNED), abs=75)
+    listed = {int(row[1]) for row in rows}
     inside, outside = previewed.partition("Just inside")[2].split("Just outside")
     for shown, is_out in [(inside, False), (outside, True)]:
         examples = re.findall(r"pair (\d+) +(.*)\n +(.*)", shown)
