@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 
 from fairseq_curriculum.arrays import Floats, Integers
-from fairseq_curriculum.batching.ranking import Cut, Ranking, rank
+from fairseq_curriculum.batching.ranking import ScoreCut, Ranking, rank
 from fairseq_curriculum.batching.schedule import RunLength, Schedule
 from fairseq_curriculum.flags import CurriculumFlags
 from fairseq_curriculum.mix import Mix, read_weights
@@ -88,10 +88,10 @@ def rank_pairs(
     """The ranking, and the shares that the names given as `c1` and as `c0` stand for."""
     values, (keep, admit) = filled_flags(flags, defaults), combining.cuts(flags.entries)
     first, last = values["curriculum_c0"], values["curriculum_c1"]
-    cuts = {"c1": Cut(keep, core_only=last == "core")} if isinstance(last, str) else {}
+    cuts = {"c1": ScoreCut(keep, core_only=last == "core")} if isinstance(last, str) else {}
     # Where one cut serves both, c0 follows c1, also one that a flag gives.
     if first == "auto" and (keep < admit or last == "core"):
-        cuts["c0"] = Cut(admit)
+        cuts["c0"] = ScoreCut(admit)
     groups = np.where(mix.trusted, -1, mix.groups).astype(np.min_scalar_type(-len(mix.groups)))
     by_pair = groups[corpus_of_pair] if flags.has_curriculum and groups.any() else None
     ranking, shares = rank(scores, by_pair, list(cuts.values()))

@@ -59,7 +59,7 @@ class GroupRanking(Ranking):
         return int(self._entries.searchsorted(competence, side="right"))
 
 
-class Cut(NamedTuple):
+class ScoreCut(NamedTuple):
     """The pairs up to a score, or only their core: where they are 80% of all, their best 80%."""
 
     score: float
@@ -67,7 +67,7 @@ class Cut(NamedTuple):
 
 
 def rank(
-    scores: Floats, groups: Integers | None, cuts: Sequence[Cut] = ()
+    scores: Floats, groups: Integers | None, cuts: Sequence[ScoreCut] = ()
 ) -> tuple[Ranking, list[float]]:
     """The ranking and, for each rising cut, the competence that admits its pairs.
 

@@ -38,7 +38,7 @@ class Defaults:
 
     A c1 of "auto" is the share worth keeping, and a c0 of "auto" the share that no veto rejects.
     With that c0 and no T from here or from a flag, the pool is fixed at c1. A c1 of "core" is the
-    better part of the pairs worth keeping, as `ranking.Cut` defines it. In place of `steps`,
+    better part of the pairs worth keeping, as `ranking.ScoreCut` defines it. In place of `steps`,
     `last_passes` asks for the T after which the run makes that many passes over the last pool.
     """
 

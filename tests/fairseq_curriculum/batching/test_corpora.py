@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from fairseq_curriculum.batching.epochs import Batcher, Place
 from fairseq_curriculum.batching.packing import Buckets, Limits
 from fairseq_curriculum.batching.pools import Pools
-from fairseq_curriculum.batching.ranking import Ranking, rank
+from fairseq_curriculum.batching.ranking import Ranking, ScoreCut, rank
 from fairseq_curriculum.batching.schedule import Schedule
 
 quick = settings(max_examples=60, derandomize=True, deadline=None)
@@ -108,7 +108,8 @@ def test_each_group_gives_its_own_easiest_share_and_the_trusted_all(rows, percen
 def test_a_cut_admits_exactly_the_scores_up_to_it_in_every_group(rows, is_grouped):
     scores, groups = np.array(rows).T
     groups *= is_grouped
-    ranking, shares = rank(scores.astype(float), groups if is_grouped else None, [0, 3])
+    cuts = [ScoreCut(0), ScoreCut(3)]
+    ranking, shares = rank(scores.astype(float), groups if is_grouped else None, cuts)
     expected = groups < 0
     for cut, share in zip([0, 3], shares, strict=True):
         for group in set(groups) - {-1}:
