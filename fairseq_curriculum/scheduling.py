@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 
 from fairseq_curriculum.arrays import Floats, Integers
-from fairseq_curriculum.batching.ranking import ScoreCut, Ranking, rank
+from fairseq_curriculum.batching.ranking import Ranking, ScoreCut, rank
 from fairseq_curriculum.batching.schedule import RunLength, Schedule
 from fairseq_curriculum.flags import CurriculumFlags
 from fairseq_curriculum.mix import Mix, read_weights

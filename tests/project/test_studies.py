@@ -147,7 +147,7 @@ def test_the_corpora_are_laid_out_from_their_publishers_files(tmp_path):
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("results/*.json")), ids=lambda path: path.stem)
 def test_each_kept_result_is_of_a_run_of_its_study(path):
-    (config,) = (ROOT / "configs").rglob(f"{path.stem}.yaml")  # A study, or a recipe.
-    runs = study.load(str(config), []).runs
+    config = ROOT / "configs/studies" / f"{path.stem}.yaml"
+    runs = study.load(str(config) if config.exists() else path.stem, []).runs  # Or a recipe.
     kept = {(results.variant, results.seed) for results in read_results(path)}
     assert kept <= {(one.variant, one.config.seed) for one in runs}
