@@ -1,11 +1,7 @@
 # Fixed shares of noise-crawl by the same scores
-extends: noise-crawl
+extends: [noise-crawl, parts/shares]
 
 study:
-  seeds: [1]
-  baseline: null
   variants:
-    unfiltered: null
-    noise: null
     best-55: {curriculum: {difficulty: noise, c0: 0.55, c1: 0.55}}
     best-70: {curriculum: {difficulty: noise, c0: 0.70, c1: 0.70}}

@@ -1,12 +1,8 @@
 # Fixed shares of noise-mined by the same scores
-extends: noise-mined
+extends: [noise-mined, parts/shares]
 
 study:
-  seeds: [1]
-  baseline: null
   variants:
-    unfiltered: null
-    noise: null
     best-25: {curriculum: {difficulty: noise, c0: 0.25, c1: 0.25}}
     best-40: {curriculum: {difficulty: noise, c0: 0.40, c1: 0.40}}
     best-55: {curriculum: {difficulty: noise, c0: 0.55, c1: 0.55}}
