@@ -33,6 +33,7 @@ def test_the_guide_runs_in_order(tmp_path, monkeypatch):
     kept = int(re.search(r"keeps (\d+) pairs", shown)[1])
     (scores,) = map(np.load, data.glob("curriculum-scores/noise-*.npy"))
     assert np.mean(np.argsort(scores)[:kept] % 3 == 0) < 0.2
+    assert 500 < np.count_nonzero(scores <= 0) < 950
     assert 400 < kept < 750
 
     plain = logged(run_forked(*command(train, 4)))
