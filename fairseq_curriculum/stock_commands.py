@@ -42,8 +42,11 @@ def _as_text(value: Any) -> str:
 def run_fairseq(command: Sequence[str]) -> None:
     """Calls the entry point of `fairseq-NAME` in this process."""
     module = importlib.import_module(command[0].replace("fairseq-", "fairseq_cli."))
-    sys.argv = list(command)
-    module.cli_main()
+    own, sys.argv = sys.argv, list(command)
+    try:
+        module.cli_main()
+    finally:
+        sys.argv = own  # Our plugins tell by it whether they serve a command or a caller.
 
 
 def explain(error: BaseException, log: Path | None = None) -> str:

@@ -1,11 +1,13 @@
 """Configs as people write them, and configs that are out to do harm."""
 
+import sys
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairseq_curriculum.experiment.config import study
-from fairseq_curriculum.stock_commands import as_arguments
+from fairseq_curriculum.stock_commands import as_arguments, run_fairseq
 from volt_plugin.support.errors import InputError
 
 DATA = "data: {source: de, target: en, dir: corpus}\n"
@@ -178,6 +180,14 @@ def test_flags_are_spelled_as_fairseq_reads_them():
     assert as_arguments(flags) == ["--a-b", "--d", "0.9,0.98", "--e", '{"beam": 1}', "--f=-1e-07"]
     assert as_arguments({"left_pad_source": True}) == []
     assert as_arguments({"left_pad_source": False}) == ["--left-pad-source"]
+
+
+def test_a_command_of_fairseq_leaves_its_callers_arguments_alone(capsys):
+    before = list(sys.argv)
+    with pytest.raises(SystemExit):
+        run_fairseq(["fairseq-preprocess", "--help"])
+    assert "--trainpref" in capsys.readouterr().out
+    assert sys.argv == before
 
 
 WORDS = "data train study variants grid seeds extends name out source download files published"
