@@ -1,11 +1,14 @@
 #!/usr/bin/env bash
 # Stage 4: translates the test set into OUT/hypotheses.txt, with the averaged checkpoint if there is
-# one, and otherwise the best. Flags go to fairseq-generate.
+# one. Flags go to fairseq-generate.
 # shellcheck source=scripts/stage-arguments.sh
 source "$(dirname "${BASH_SOURCE[0]}")/stage-arguments.sh"
 
+recipe_setting kept
+# Where the rate falls to zero, the last model translates better than that of the lowest loss.
+if [[ $RECIPE == fast ]]; then single=last; else single=best; fi
 model=$out/checkpoints/checkpoint_average.pt
-[[ -f $model ]] || model=$out/checkpoints/checkpoint_best.pt
+[[ -f $model ]] || model=$out/checkpoints/checkpoint_$single.pt
 
 make_scratch
 # --bpe volt joins the subwords, and undoes Moses if the data-bin says that it was used.

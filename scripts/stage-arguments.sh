@@ -78,6 +78,11 @@ text_settings() {
     esac
 }
 
+# recipe_setting new|kept: sets RECIPE. A trained folder that names none was trained with Adam.
+recipe_setting() {
+    if is_trained; then setting RECIPE stock "$@"; else setting RECIPE fast "$@"; fi
+}
+
 # The folder of the vocabulary that OUT/bin was written with.
 model_vocabulary() {
     if [[ -d $out/bin/vocab ]]; then echo "$out/bin/vocab"; else echo "$out/vocab"; fi

@@ -1,14 +1,14 @@
 #!/usr/bin/env bash
 # Stage 3: trains a small Transformer into OUT/checkpoints, or resumes. Flags go to fairseq-train, and win.
-# CURRICULUM names a difficulty, or none for stock fairseq. RANKS=N trains in N processes.
-# RECIPE=fast trains with Muon, a rate that falls to zero and embeddings from the corpus.
+# CURRICULUM names a difficulty, or none. RANKS=N trains in N processes.
+# RECIPE is fast, for Muon, a rate that falls to zero and embeddings from the corpus, or stock, for Adam.
 # AVERAGE=N keeps the last N checkpoints, 100 updates apart, for average.sh.
 # shellcheck source=scripts/stage-arguments.sh
 source "$(dirname "${BASH_SOURCE[0]}")/stage-arguments.sh"
 
 setting MODEL_DIM 128
 setting CURRICULUM rarity new
-setting RECIPE stock new
+recipe_setting new
 
 task=(--user-dir "$(fairseq-curriculum user-dir)" --task translation_curriculum)
 case $CURRICULUM in

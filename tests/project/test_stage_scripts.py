@@ -32,6 +32,7 @@ def folders(tmp_path_factory):
     out = data.parent / "my rün"
     log = run(SCRIPTS / "pipeline.sh", data, "xx", "yy", out, *BRIEFLY.split(), env=C_LOCALE).stdout
     assert re.search(r"for a model of width 128\b.*Embedding\(\d+, 128,", log, re.DOTALL)
+    assert "'_name': 'muon'" in log
     return data, out
 
 
@@ -52,6 +53,7 @@ def test_translations_come_in_the_order_of_the_test_set(folders, tmp_path):
     # With this flag, fairseq gives each reference as its translation.
     shutil.rmtree(copy / "bin/vocab")  # As fairseq-preprocess left it for version 0.1.
     (copy / "bin/data-bin.json").unlink()
+    (copy / "checkpoints/checkpoint_best.pt").unlink()  # Fast training translates with the last.
     run(SCRIPTS / "generate.sh", data, "xx", "yy", copy, "--score-reference", "--cpu")
     lines = (copy / "hypotheses.txt").read_bytes().decode().split("\n")[:-1]
     assert lines[:5] + lines[7:] == [target for _, target in PAIRS[310:]]
@@ -83,6 +85,14 @@ def test_no_stage_parts_a_model_from_its_vocabulary(folders, tmp_path):
     assert contents(copy) == before
 
 
+def test_a_model_from_before_there_were_recipes_is_taken_for_adams(folders, tmp_path):
+    data, out = folders
+    copy = shutil.copytree(out, tmp_path / "out")
+    shutil.rmtree(copy / "settings")
+    message = refusal(SCRIPTS / "train.sh", data, "xx", "yy", copy, env={"RECIPE": "fast"})
+    assert "begun with RECIPE=stock" in message
+
+
 def test_the_stock_baseline_with_moses_two_ranks_and_averaging(tmp_path):
     import torch
     from fairseq.checkpoint_utils import load_checkpoint_to_cpu
@@ -91,7 +101,7 @@ def test_the_stock_baseline_with_moses_two_ranks_and_averaging(tmp_path):
         for language, lines in zip(("de", "en"), zip(*pairs, strict=True), strict=True):
             text = "".join(f'A well-known "{line.strip(" .")}".\n' for line in lines)
             (tmp_path / f"{split}.{language}").write_text(text, "utf-8")
-    variables = {"CURRICULUM": "none", "TOKENIZER": "moses", "LOWERCASE": "yes"}
+    variables = {"CURRICULUM": "none", "RECIPE": "stock", "TOKENIZER": "moses", "LOWERCASE": "yes"}
     variables |= {"MODEL_DIM": "16", "RANKS": "2", "AVERAGE": "2"}
     arguments = (tmp_path, "de", "en", out := tmp_path / "out")
     flags = [*BRIEFLY.split(), "--max-update", 4, "--save-interval-updates", 2, "--max-tokens", 200]
