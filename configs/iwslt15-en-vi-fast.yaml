@@ -1,4 +1,4 @@
-# IWSLT15 En-Vi, aimed at the published 28.06 in four hours of one core; not yet trained
+# IWSLT15 En-Vi, aimed at the published 28.06 on one core
 extends: [parts/iwslt15-en-vi, parts/small-transformer, parts/fast-training]
 
 data.placeholders: false
@@ -8,10 +8,15 @@ train:
   encoder_layers: 4
   decoder_layers: 4
   encoder_ffn_embed_dim: 512
+  # So few passes need little dropout.
+  dropout: 0.05
   weight_decay: 0.1
-  max_tokens: 2048
-  max_update: 20000
-  save_interval_updates: 500
+  max_tokens: 3072
+  max_update: 9000
+  # To save time, validate by the loss, and not at the ends of epochs as well.
+  eval_bleu: false
+  save_interval: 1000
+  validate_interval: 1000
 
 average: 5
 generate: {beam: 5, split_sentences: false}

@@ -1,4 +1,4 @@
-# The parts of fast training, added one by one: about 35 passes over 5,000 pairs of Multi30k
+# The parts of fast training, added one by one: about 30 passes over 5,000 pairs of Multi30k
 extends: fast-converged
 data.train_pairs: 5000
 
