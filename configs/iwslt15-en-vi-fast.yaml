@@ -1,4 +1,5 @@
-# IWSLT15 En-Vi, which comes level with the published 28.06 in four hours of one core
+# IWSLT15 En-Vi, aimed at the published 28.06 in four CPU hours
+# Its score was measured in two parts: 9,000 updates, and then the rest with --continue.
 extends: [parts/iwslt15-en-vi, parts/small-transformer, parts/fast-training]
 
 data.placeholders: false
